@@ -32,6 +32,7 @@ class Estimate:
     modes: list[np.ndarray] = field(default_factory=list)  # the ancestry of less supported modes, aligned to the fit
     # What only some models give.
     admixed: np.ndarray | None = None  # (samples,): the probability of more than one source, under the sparse prior
+    bias: np.ndarray | None = None  # (clusters, clusters), with `admixed`: the intervals also hold q - q @ bias
     inbreeding: np.ndarray | None = None  # (samples,): each one's F, if any sample's called for modelling it
     shared_drift: np.ndarray | None = None  # (clusters, clusters), which gives the `Tree` that they drifted down
     ancestral_frequencies: np.ndarray | None = None  # (alleles,), if correlated; nan where they were not fitted

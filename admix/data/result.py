@@ -87,12 +87,13 @@ class Result(Estimate):
             }
 
         by_cluster = {name: getattr(self, name) for name in ("location_priors", "migrants", "local_ancestry")}
+        by_pair = {name: getattr(self, name) for name in ("shared_drift", "bias")}
         return replace(
             self,
             **{name: values.take(order, -1) for name, values in by_cluster.items() if values is not None},
             homes=None if self.homes is None else np.append(np.argsort(order), -1)[self.homes],
             local_pairs=None if self.local_pairs is None else self.local_pairs.take(order, 2).take(order, 3),
-            shared_drift=None if self.shared_drift is None else self.shared_drift.take(order, 0).take(order, 1),
+            **{name: values[np.ix_(order, order)] for name, values in by_pair.items() if values is not None},
             clusters=[self.clusters[cluster] for cluster in order] if self.named else self.clusters,
             ancestry=self.ancestry.take(order, 1),
             frequencies=self.frequencies.take(order, 1),
@@ -106,7 +107,7 @@ class Result(Estimate):
         """The low and high ends, each (samples, clusters), of the equal-tailed credible interval of ancestry.
 
         Under the sparse prior it also holds the interval given that the sample is admixed, so that it shows how much
-        ancestry the data could have missed.
+        ancestry the data could have missed. It then reaches further by the `bias` that the prior on P may have caused.
 
         >>> low, high = fit.interval(0.95)
         """
@@ -117,6 +118,10 @@ class Result(Estimate):
         levels, draws = np.array([1 - level, 1 + level]) / 2, filter(self.draws.__contains__, SAMPLE_DRAWS)
         found = np.array([_quantiles(self.draws[name].reshape(-1, self.ancestry.size), levels) for name in draws])
         ends = np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)]).reshape(2, *self.ancestry.shape)
+        if self.bias is not None:
+            is_free = (ends[0] < ends[1]).any(axis=1, keepdims=True)  # unlike a reference sample
+            shifted = np.clip(ends - self.ancestry @ self.bias * is_free, 0, 1)
+            ends = np.array([np.minimum(ends[0], shifted[0]), np.maximum(ends[1], shifted[1])])
         ends[:, ~self.has_data] = np.nan
         return ends[0], ends[1]
 

@@ -1,5 +1,6 @@
 """The engine of Gibbs sampling: from the likelihood's optima, through the chains, to the posterior's summaries."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from admix.data.estimate import IF_ADMIXED, Estimate
 from admix.errors import log, note
+from admix.inference.bias import ancestry_bias
 from admix.inference.chains import CHAINS, build_chain, build_driver, gains_by_collapsing, inbreeding_at
 from admix.inference.details import by_sample, with_details
 from admix.inference.job import Job
@@ -49,7 +51,10 @@ def sample_posterior(job: Job, k: int, progress: Update, supported: bool = True)
     )
     posterior = driver.run(job.stages.track(f"K{k}.chains", driver))
     posterior.reorder(cluster_order(data, posterior.mean("ancestry")))
-    return with_details(_summarise(job, driver, posterior, sizes, supported), job, posterior)
+    estimate = _summarise(job, driver, posterior, sizes, supported)
+    if estimate.admixed is not None and supported:
+        estimate = replace(estimate, bias=ancestry_bias(job.covariance, estimate.ancestry, estimate.admixed))
+    return with_details(estimate, job, posterior)
 
 
 def _summarise(job: Job, driver: Driver, posterior: Posterior, sizes: list[int], supported: bool) -> Estimate:

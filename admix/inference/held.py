@@ -94,6 +94,7 @@ def sample_held(
         sweeps=driver.burnt + driver.kept,
         draws=draws | {"log_likelihood": posterior.draws("log_likelihood")},
         diagnostics=posterior.diagnostics,
+        bias=fit.bias,
         **by_sample(posterior),
     )
     return finish(estimate, posterior)

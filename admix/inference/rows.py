@@ -19,7 +19,7 @@ from admix.sampler.threads import Threads
 from admix.sampler.trace import capacity_for
 
 # Every other array of an estimate has the samples on its first axis.
-_NOT_BY_SAMPLE = {"frequencies", "ancestral_frequencies", "location_priors", "local_loci", "shared_drift"}
+_NOT_BY_SAMPLE = {"frequencies", "ancestral_frequencies", "location_priors", "local_loci", "shared_drift", "bias"}
 _RELATEDNESS = {Role.RELATIVE: 0.5}
 
 
