@@ -25,7 +25,9 @@ COUNTS = [np.array([[7, 0], [4, 1], [0, 3], [1, 1]]), np.array([[2, 0, 0], [0, 0
 def test_tables_follow_the_chinese_restaurant(copies, shape):
     symbols, chances = 100_003, shape / (shape + np.arange(copies))
     inner, tables = np.full((1, symbols), 0.25, np.float32), np.zeros((1, symbols), np.float32)
-    add_tables(np.full((1, symbols), copies, np.float32), inner, np.array([1]), np.array([4 * shape]), 1, tables)
+    counts, total = np.full((1, symbols), copies, np.float32), np.zeros(1)
+    add_tables(counts, inner, np.array([1]), np.array([4 * shape]), 1, tables, total)
+    assert total[0] == pytest.approx(copies * symbols, rel=1e-3)
     mean, variance = chances.sum(), chances @ (1 - chances)
     assert tables.mean(dtype=float) == pytest.approx(mean, abs=4.5 * np.sqrt(variance / symbols))
     assert tables.var(dtype=float) == pytest.approx(variance, rel=0.02, abs=1e-6)

@@ -7,7 +7,7 @@ to the last ancestor that two clusters have in common, and on the diagonal to th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,13 +39,10 @@ class Tree:
         depths = np.maximum(distances[one], distances[other]) - distances[one, other] / 2
         return cls.from_shared_drift((depths[:, None] + depths - distances) / 2)
 
-    @cached_property
+    @property
     def below(self) -> np.ndarray:
         """(nodes - 1, clusters): 1 where a cluster descends from an edge."""
-        below = np.eye(len(self.parents) + 1, self.parents.min())
-        for node, parent in enumerate(self.parents):
-            below[parent] += below[node]
-        return below[:-1]
+        return _below(tuple(self.parents.tolist()))
 
     def shared_drift(self) -> np.ndarray:
         return self.below.T * self.lengths @ self.below
@@ -64,3 +61,12 @@ class Tree:
             return f"({','.join(edges)})"
 
         return text(len(self.parents)) + ";"
+
+
+@lru_cache(64)
+def _below(parents: tuple[int, ...]) -> np.ndarray:
+    below = np.eye(len(parents) + 1, min(parents))
+    for node, parent in enumerate(parents):
+        below[parent] += below[node]
+    below.flags.writeable = False
+    return below[:-1]

@@ -45,7 +45,6 @@ class AdmixtureChain(ModelChain):
         "collapsed": "collapsed",
     }
     ancestry_prior: AncestryPrior
-    is_recorded = True  # whether the last sweep was the first of a stride
 
     def __init__(
         self,
@@ -75,8 +74,7 @@ class AdmixtureChain(ModelChain):
         for min_step in self.steps():
             self.frequency_prior.update(self.parts, self.rng, min_step)
             self.ancestry_prior.update(counts, self.rng, min_step)
-        self.is_recorded = not self.phase
-        if self.is_recorded or not self.collapsed:
+        if not (self.phase and self.collapsed):
             self.parts.each(self.frequency_prior.draw)
         self.ancestry = self.ancestry_prior.draw(counts, self.rng)
         self.log_likelihoods = None
@@ -84,6 +82,11 @@ class AdmixtureChain(ModelChain):
             move(self)
         self.phase = (self.phase + 1) % self.stride
         self.observations.after_sweep(self)
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether the last sweep was the first of a stride."""
+        return self.phase == 1 % self.stride
 
     def move_to(self, ancestry: np.ndarray, frequencies: Sequence[np.ndarray]) -> None:
         super().move_to(ancestry, frequencies)

@@ -150,13 +150,14 @@ class Driver(Stateful):
             caps = _MAX_CAPS if needed <= self.kept + self._room(_MAX_CAPS) else 1
             if self._room(caps):
                 self.expected = self.burnt + min(max(needed, self.min_kept), self.kept + self._room(caps))
-                self._keep_more(caps)
+                wanted = max(self.kept * np.fmin(posterior.shortfall, 10), self.min_kept) - self.kept
+                self._keep_more(caps, int(min(wanted, self.kept)) // 2)
 
     def _room(self, caps: int) -> int:
         return max(caps * self.max_sweeps - self.kept - (self.burnt if self.burnin is None else 0), 0)
 
-    def _keep_more(self, caps: int = 1) -> None:
-        wanted = max(_CHECK_GAP, _MIN_RECORDS * self.traces[0].chain.stride, self.kept // 8)
+    def _keep_more(self, caps: int = 1, least: int = 0) -> None:
+        wanted = max(_CHECK_GAP, _MIN_RECORDS * self.traces[0].chain.stride, self.kept // 8, least)
         self.plan = [Step(max(min(wanted, self._room(caps)), 1), True)]
 
     def _discard(self) -> None:

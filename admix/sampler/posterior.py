@@ -83,12 +83,14 @@ class Posterior:
 
     @property
     def converged(self) -> bool:
+        return self.diagnostics["r_hat"] <= MAX_R_HAT and self.shortfall <= 1
+
+    @property
+    def shortfall(self) -> float:
+        """About how many times the present draws it takes to have enough effective ones, and a small enough error."""
         found = self.diagnostics
-        return (
-            found["r_hat"] <= MAX_R_HAT
-            and found["effective_draws"] >= MIN_EFFECTIVE_DRAWS
-            and found["monte_carlo_error"] <= max(SMALL_ERROR, SMALL_RELATIVE_ERROR * found["posterior_deviation"])
-        )
+        error = found["monte_carlo_error"] / max(SMALL_ERROR, SMALL_RELATIVE_ERROR * found["posterior_deviation"])
+        return max(MIN_EFFECTIVE_DRAWS / found["effective_draws"], error**2)
 
     @cached_property
     def diagnostics(self) -> dict[str, float]:

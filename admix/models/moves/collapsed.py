@@ -27,6 +27,7 @@ _SETTLING_SLACK = 0.5  # far from its anchor a surrogate promises too much, and 
 _NEAR, _TIGHT, _MIN_CORE, _KEPT = 0.88, 0.6, 6, 0.75
 _MIN_STEPS = 10  # before any sample counts as quiet
 _QUIET_PERIOD = 3
+_STEPS_AS_ONE = 3  # a step that tries a proposal in every lane does the work of several
 
 
 class CollapsedMove(MarginalMove):
@@ -45,7 +46,7 @@ class CollapsedMove(MarginalMove):
     def __init__(self) -> None:
         super().__init__()
         self.origins: np.ndarray | None = None  # as in a `collapsed.Table`. Rows that need none are never touched.
-        self._stored: np.ndarray = np.zeros(0, bool)  # the rows that do
+        self._is_inbred = False  # then all rows need them
         self._restored: Values = {}
         self._surrogate: np.ndarray | None = None
         self._loci = 0
@@ -54,7 +55,8 @@ class CollapsedMove(MarginalMove):
         if self.origins is None:
             return super().save() | self._restored
         # Loci lie in one order whatever the width of a processor's vectors, but their padding differs.
-        return super().save() | {"stored": self._stored, "origins": self.origins[self._stored, :, : self._loci]}
+        stored = self.by_row.any(axis=1) | self._is_inbred
+        return super().save() | {"stored": stored, "origins": self.origins[stored, :, : self._loci]}
 
     def restore(self, values: Values) -> None:
         super().restore(values)
@@ -83,7 +85,7 @@ class CollapsedMove(MarginalMove):
             self.adapt(chain)
         (rows, k), free = chain.ancestry.shape, chain.ancestry_prior.free
         steps = np.full(rows, -1 if chain.observations.inbreeding is None else 0)
-        steps[free] = self.steps()
+        steps[free] = -(-self.steps() // _STEPS_AS_ONE)
         if not chain.settling:
             steps[self.quiet & (np.arange(self.count, self.count + rows) % _QUIET_PERIOD > 0)] = -1
         self._follow(chain, self._pass(chain, steps, k), steps > 0)
@@ -134,7 +136,7 @@ class CollapsedMove(MarginalMove):
         return table
 
     def _pass(self, chain: AdmixtureChain, steps: np.ndarray, terms: int) -> np.ndarray:
-        planes, prior, known = cast(Planes, planes_of(chain.parts.shards)), chain.ancestry_prior, chain.frequency_prior
+        planes, prior, on_p = cast(Planes, planes_of(chain.parts.shards)), chain.ancestry_prior, chain.frequency_prior
         chain.ancestry, (rows, k) = chain.ancestry.copy(), chain.ancestry.shape
         inbreeding = np.zeros(rows) if chain.observations.inbreeding is None else chain.observations.inbreeding
         room, totals = planes.room(k), np.zeros((rows, terms))
@@ -144,8 +146,8 @@ class CollapsedMove(MarginalMove):
         collapsed.sweep(
             table,
             planes.certain(chain.frequencies())
-            if isinstance(known, Known)
-            else planes.lay_out(chain.parts.each(_shapes, known)),
+            if isinstance(on_p, Known)
+            else planes.lay_out(chain.parts.each(_shapes, on_p)),
             chain.ancestry,
             inbreeding,
             steps,
@@ -160,7 +162,7 @@ class CollapsedMove(MarginalMove):
             totals,
             self.by_row,
         )
-        self._stored = (np.count_nonzero(chain.ancestry, axis=1) > 1) | (inbreeding > 0)
+        self._is_inbred = chain.observations.inbreeding is not None
         chain.parts.assign(_set_counts, planes.by_shard(table[3]))
         return totals.T
 

@@ -98,7 +98,7 @@ def _move(part: Part, ancestry: np.ndarray, cluster: int, prior: FrequencyPrior)
     pairs, shapes = (in_lanes(values[cluster].reshape(loci, 2).T) for values in (old, shapes))
     surrogate = (in_lanes(np.array(rows)) for rows in ([1 - centre, centre], [zero, slope], [zero] * 3 + [curvature]))
     gains = np.empty_like(pairs[0])
-    walk(pairs, shapes, *surrogate, np.full_like(pairs, _NO_WARP), NO_SETS, _STEPS, draw_seed(part.rng), gains)
+    walk(pairs, shapes, *surrogate, np.full_like(pairs, _NO_WARP), NO_SETS, _STEPS, draw_seed(part.rng), gains, False)
     new = _with_row(old, cluster, pairs[:, :loci])
     log_ratios = part.shard.locus_changes(ancestry, old, new) - gains[:loci]
     taken = log_ratios > -part.rng.standard_exponential(loci, np.float32)

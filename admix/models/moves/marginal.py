@@ -13,7 +13,7 @@ from admix.sampler.simd.arrays import in_lanes
 from admix.sampler.simd.streams import draw_seed
 
 _LIFT = 0.5  # the anchor keeps this many over the root of a sample's copies from zero, where the curvature is erratic
-_STEPS_PER_PAIR = 4
+_STEPS_PER_PAIR, _STEPS_PER_CLUSTER = 4, 20
 # A share whose scale is so many deviations needs no warp. One would bend the narrow ridge between two near clusters.
 _SYMMETRIC = 10.0
 
@@ -60,7 +60,8 @@ class MarginalMove(Move):
         return chain.parts.total(_derivatives, self.anchor, True)
 
     def steps(self) -> int:
-        return _STEPS_PER_PAIR * math.comb(self.anchor.shape[1], 2)
+        k = self.anchor.shape[1]
+        return min(_STEPS_PER_PAIR * math.comb(k, 2), _STEPS_PER_CLUSTER * k)
 
     def __call__(self, chain: AdmixtureChain) -> None:
         if not self.anchor.size:
@@ -82,7 +83,7 @@ class MarginalMove(Move):
         ends, shapes = in_lanes(start.T), np.broadcast_to(chain.ancestry_prior.concentrations(), start.shape)
         surrogate = map(in_lanes, (shapes.T, self.anchor.T, gradient, self.curvature, self.scales))
         gains = np.empty_like(ends[0])
-        walk(ends, *surrogate, sets, steps, draw_seed(chain.rng), gains)
+        walk(ends, *surrogate, sets, steps, draw_seed(chain.rng), gains, False)
         return ends.T[: len(start)].copy(), gains[: len(start)]
 
     def _follow(self, chain: AdmixtureChain, gradient: np.ndarray, visited: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from admix.data.trees import Tree
 from admix.models.priors.frequencies import MAX_LAMBDA, MIN_LAMBDA, FrequencyPrior
 from admix.sampler.kernels import edges
 from admix.sampler.kernels.blocks import block_sums, block_totals
-from admix.sampler.kernels.concentration import ONE, accepts, cluster_changes, draw_factor, draw_step, edge_changes
+from admix.sampler.kernels.concentration import ONE, accepts, draw_factor, edge_changes, rising_change
 from admix.sampler.kernels.dirichlet import draw_dirichlet
 from admix.sampler.kernels.seating import add_tables
 from admix.sampler.parts import Part, Parts, PartState
@@ -23,13 +23,13 @@ _START_LENGTHS = 1e-3, 1.0  # bounds on an edge's first length
 
 
 class Ancestors(PartState):
-    """Each array is (inner nodes, symbols), with the root last."""
+    """Each array is (inner nodes, symbols), with the root last. `sizes` has the sums of `tables` by locus."""
 
     key = "ancestral"
     schema: ClassVar = {"frequencies": "frequencies"}
 
     def __init__(self, part: Part) -> None:
-        self.frequencies = self.tables = part.shard.pooled_frequencies[None].copy()
+        self.frequencies = self.tables = self.sizes = part.shard.pooled_frequencies[None].copy()
 
     def restore(self, values: Values) -> None:
         super().restore(values)
@@ -81,57 +81,64 @@ class Correlated(FrequencyPrior):
         """Up the tree for the tables, and then down it: each edge's F with its node integrated out, then the node."""
         freedom, count = parts.symbols - parts.blocks, len(self.parents)
         is_free = self.max_lambda and not (self.held and freedom >= _SURE_OF_LAMBDA)
+        self.concentration = float(self.concentration)  # a checkpoint gives an array
         proposed = self.concentration * (draw_factor(rng, freedom / 2, min_step) if is_free else 1)
         found = parts.total(self._ascend, proposed)
         if self.max_lambda and is_free and accepts(rng, found[-1] + math.log(proposed / self.concentration)):
             self.concentration = proposed if MIN_LAMBDA < proposed < self.max_lambda else self.concentration
         groups = np.zeros(count, int) if self.shared else np.arange(count)
-        new, bars = np.array([draw_step(rng) for _ in groups]), -rng.standard_exponential(count)
-        self.strengths, prior = self.strengths.astype(float), (self.shape, self.scale)
-        edges.propose(self.strengths, groups, found / parts.blocks, freedom, min_step, prior, new, bars)
-        for level, nodes in _levels(self.parents.astype(np.int64).tobytes()):
-            changes = parts.total(self._descend, level, nodes, new)
+        strengths, bars, prior = np.array([self.strengths] * 2, float), np.empty(count), (self.shape, self.scale)
+        self.strengths, new, draws = strengths[0], strengths[1], rng.random((4, count))
+        edges.propose(self.strengths, groups, found / parts.blocks, freedom, min_step, prior, draws, new, bars)
+        for level, nodes in _levels(tuple(self.parents.tolist())):
+            changes = parts.total(self._descend, level, nodes, strengths)
             edges.decide(self.strengths, groups, nodes, new, bars, changes, self.k * self.tied)
 
     def _ascend(self, part: Part, proposed: float) -> np.ndarray:
-        """Each node's copies, or its children's tables; and then the log-likelihood ratio of a new lambda."""
-        ancestors, offsets, log_ratio = part[Ancestors], part.shard.offsets, np.zeros(1)
-        tables = ancestors.tables = np.zeros_like(ancestors.frequencies)
-        add_tables(part.counts, ancestors.frequencies, self.parents, self.strengths, draw_seed(part.rng), tables)
+        """Each node's copies, or its children's tables; and in the root's place the log-likelihood ratio of a lambda."""
+        ancestors, offsets, found = part[Ancestors], part.shard.offsets, np.zeros(len(self.parents) + 1)
+        inner, seed = ancestors.frequencies, draw_seed(part.rng)
+        tables = ancestors.tables = np.zeros(inner.shape, np.float32)
+        add_tables(part.counts, inner, self.parents, self.strengths, seed, tables, found)
+        ancestors.sizes = block_sums(tables, offsets)
         if proposed != self.concentration:
-            old, new, alleles = (
-                np.array([self.concentration]),
-                np.array([proposed]),
-                np.diff(offsets).astype(np.float32),
-            )
-            log_ratio = cluster_changes(tables[-1:], offsets, old, new, ONE, alleles)
-        return np.concatenate([np.einsum("ks->k", part.counts), np.einsum("ks->k", tables), log_ratio])
+            alleles = (offsets[1:] - offsets[:-1]).astype(np.float32)
+            found[-1] = rising_change(tables[-1], self.concentration, proposed, ONE)
+            found[-1] -= rising_change(ancestors.sizes[-1], self.concentration, proposed, alleles)
+        return found
 
-    def _descend(self, part: Part, level: Sequence[int], nodes: np.ndarray, proposed: np.ndarray) -> np.ndarray:
+    def _descend(self, part: Part, level: Sequence[int], nodes: np.ndarray, strengths: np.ndarray) -> np.ndarray:
         """Draw the frequencies of a level, and give the log-likelihood ratio of new strengths above these nodes."""
         k, offsets, ancestors = self.k, part.shard.offsets, part[Ancestors]
         inner, tables = ancestors.frequencies, ancestors.tables
         for node in level:
             is_root = node == len(self.parents)
-            prior = self.concentration if is_root else inner[self.parents[node] - k] * np.float32(self.strengths[node])
+            prior = self.concentration if is_root else inner[self.parents[node] - k] * float(strengths[0, node])
             own = inner[node - k : node - k + 1]
-            draw_dirichlet(np.add(tables[node - k], np.float32(prior), out=own), draw_seed(part.rng), offsets)
-        changes, (counts, first) = np.zeros(len(self.parents)), (part.counts, 0) if nodes[0] < k else (tables, k)
-        sizes = block_sums(counts, offsets)
-        edge_changes(counts, sizes, first, nodes, inner, self.parents - k, self.strengths, proposed, ONE, changes)
+            draw_dirichlet(np.add(tables[node - k], prior, out=own), draw_seed(part.rng), offsets)
+        counts, sizes = (part.counts, block_sums(part.counts, offsets)) if nodes[0] < k else (tables, ancestors.sizes)
+        changes = np.zeros(len(self.parents))
+        edge_changes(counts, sizes, nodes, inner, self.parents, strengths, ONE, changes)
         return changes
 
 
 @lru_cache(64)
-def _levels(parents: bytes) -> list[tuple[list[int], np.ndarray]]:
+def _levels(parents: tuple[int, ...]) -> list[tuple[list[int], np.ndarray]]:
     """From the root down: the inner nodes at each depth, and their inner children, or at the last all the leaves."""
-    above = np.frombuffer(parents, np.int64)
+    above = np.array(parents)
     k, level, levels = int(above.min()), [len(above)], []
     while level:
         inner = np.flatnonzero(np.isin(above[k:], level)) + k
         levels.append((level, inner if len(inner) else np.arange(k)))
         level = inner.tolist()
     return levels
+
+
+@lru_cache(16)
+def _paths(parents: tuple[int, ...]) -> np.ndarray:
+    """(clusters, other clusters, edges): 1 where an edge lies between the two."""
+    below = Tree(np.array(parents), np.zeros(0)).below.T
+    return np.abs(np.array([np.delete(below, k, axis=0) - own for k, own in enumerate(below)]))
 
 
 class TreeDrift(Correlated):
@@ -149,10 +156,8 @@ class TreeDrift(Correlated):
 
     def _drift(self) -> np.ndarray:
         """Half the path to the nearest other cluster. The data fixes paths far better than where they branch."""
-        shared = self._tree().shared_drift()
-        paths = shared.diagonal() + shared.diagonal()[:, None] - 2 * shared
-        np.fill_diagonal(paths, np.inf)
-        return -np.expm1(-paths.min(axis=1) / 2)
+        paths = _paths(tuple(self.parents.tolist())) @ np.log1p(1 / self.strengths)
+        return -np.expm1(paths.min(axis=1) / -2)
 
     def averaged(self) -> dict[str, np.ndarray]:
         return {"shared_drift": self._tree().shared_drift()}

@@ -1,6 +1,7 @@
 """The prior on Q under which a sample has one source or several, and its other shares are exactly zero."""
 
 import math
+from operator import add
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from admix.data.estimate import IF_ADMIXED
 from admix.models.priors.ancestry import AncestryPrior
 from admix.sampler.kernels.concentration import LogPrior, slice_step
-from admix.sampler.kernels.dirichlet import LOG_FLOOR
+from admix.sampler.kernels.sources import count_sources
 
 _MIN_ALPHA = 1.0
 # A population can always be recast as a mixture of a neighbour and a cluster that nobody belongs to, and the data
@@ -51,6 +52,7 @@ class SourcePrior(AncestryPrior):
     ) -> None:
         super().__init__(np.full(clusters, alpha), "shared" if log_prior else None, allowed, log_prior)
         self.sources = np.ones((rows, clusters), bool) if allowed is None else allowed.copy()
+        self.is_free = self.sources.all(axis=1)
         self.kinds, self.inclusion = (
             np.append(np.full(clusters, (1 - admixed_share) / clusters), admixed_share),
             np.full(clusters, 0.5),
@@ -72,42 +74,49 @@ class SourcePrior(AncestryPrior):
 
         One source k has [0, k]. Several have [1, m], and [2, k] for each of them.
         """
-        k, alpha, odds = len(self.alpha), float(self.alpha[0]), self.inclusion / (1 - self.inclusion)
-        several = math.log(self.kinds[-1] / _odds_of_several(odds))
+        k, alpha, odds, kinds = len(self.alpha), float(self.alpha[0]), self._odds(), self.kinds.tolist()
+        several = math.log(kinds[-1] / _odds_of_several(odds))
         by_size = [several + math.lgamma(m * alpha) - m * math.lgamma(alpha) if m else 0 for m in range(k + 1)]
-        return np.array([np.log(self.kinds), by_size, [*np.log(odds), 0]], np.float32)
+        return np.array([[*map(math.log, kinds)], by_size, [*map(math.log, odds), 0]], np.float32)
+
+    def _odds(self) -> list[float]:
+        return [own / (1 - own) for own in self.inclusion.tolist()]
 
     def take(self, ancestry: np.ndarray, if_admixed: np.ndarray, rng: np.random.Generator) -> None:
         """Follow a move that may have changed the sources, and draw the parameters given Q."""
-        self.sources, self.if_admixed = ancestry > 0, ancestry.copy()
-        alone = np.count_nonzero(ancestry[self.free], axis=1)[:, None] == 1
-        self.if_admixed[self.free] = np.where(alone, if_admixed[self.free], ancestry[self.free])
-        if not self.inferred:
-            return
-        sources, k = self.sources[self.free], len(self.alpha)
-        sizes = sources.sum(axis=1)
-        is_admixed = sizes > 1
-        admixed, included = int(is_admixed.sum()), sources[is_admixed].sum(axis=0)
-        alone, share = sources.sum(axis=0) - included, rng.beta(admixed + 1, len(sources) - admixed + k)
-        gammas = rng.standard_gamma(alone + EVENNESS)
-        self.kinds = np.append(gammas * ((1 - share) / gammas.sum()), share)
-        # The sets of fewer than two sources that would have been drawn, and thrown back, before these.
-        odds = self.inclusion / (1 - self.inclusion)
-        refused = rng.poisson(rng.standard_gamma(admixed) / _odds_of_several(odds) * np.append(odds, 1))
-        included = included + refused[:-1]
-        self.inclusion = rng.beta(included + 1, admixed + refused.sum() - included + 1)
+        self.sources, self.if_admixed = ancestry > 0, np.array(if_admixed, ancestry.dtype, order="C")
+        tallies = np.zeros((3, len(self.alpha) + 1), np.int64)
+        logs = count_sources(ancestry, self.is_free, self.if_admixed, tallies)
+        if self.inferred:
+            alone, included, by_size = tallies.tolist()
+            self._draw_kinds(alone[:-1], sum(by_size), rng)
+            self._draw_inclusion(included[:-1], sum(by_size), rng)
+            self._draw_alpha([pair for pair in enumerate(by_size) if pair[1]], logs, rng)
 
-        shares = ancestry[self.free][is_admixed]
-        logs = float(np.log(np.maximum(shares[shares > 0], math.exp(LOG_FLOOR))).sum(dtype=float))
-        by_size = [pair for pair in enumerate(np.bincount(sizes[is_admixed]).tolist()) if pair[1]]
+    def _draw_kinds(self, alone: list[int], admixed: int, rng: np.random.Generator) -> None:
+        share = rng.beta(admixed + 1, sum(alone) + len(alone))
+        gammas = [rng.standard_gamma(count + EVENNESS) for count in alone]  # NumPy is slow to check an array's values
+        scale = (1 - share) / sum(gammas)
+        self.kinds = np.array([*(gamma * scale for gamma in gammas), share])
+
+    def _draw_inclusion(self, included: list[int], admixed: int, rng: np.random.Generator) -> None:
+        """By way of the sets of fewer than two sources that would have been drawn, and thrown back, before these."""
+        odds = self._odds()
+        rate = rng.standard_gamma(admixed) / _odds_of_several(odds)
+        refused = [rng.poisson(rate * own) for own in odds]
+        drawn = admixed + sum(refused) + rng.poisson(rate)
+        self.inclusion = np.array([rng.beta(own + 1, drawn - own + 1) for own in map(add, included, refused)])
+
+    def _draw_alpha(self, by_size: list[tuple[int, int]], logs: float, rng: np.random.Generator) -> None:
+        shares = sum(size * count for size, count in by_size)
 
         def log_density(alpha: float) -> float:
             """Of its logarithm."""
-            constants = sum(count * (math.lgamma(m * alpha) - m * math.lgamma(alpha)) for m, count in by_size)
+            constants = sum([count * math.lgamma(m * alpha) for m, count in by_size]) - shares * math.lgamma(alpha)
             return constants + alpha * logs + self.log_prior(alpha) + math.log(alpha)
 
-        width = 8 / math.sqrt(1 + (sum(size * count for size, count in by_size) - admixed) / 2)
-        self.alpha = np.full(k, slice_step(rng, float(self.alpha[0]), log_density, min(width, 3.0)))
+        width = 8 / math.sqrt(1 + (shares - sum(count for _, count in by_size)) / 2)
+        self.alpha = np.full(len(self.alpha), slice_step(rng, float(self.alpha[0]), log_density, min(width, 3.0)))
 
     def update(self, counts: np.ndarray, rng: np.random.Generator, min_step: float = 0.0) -> None:
         """The parameters are drawn given Q, in `take`."""
@@ -116,9 +125,9 @@ class SourcePrior(AncestryPrior):
         return super().draw(counts, rng) * self.sources
 
 
-def _odds_of_several(odds: np.ndarray) -> float:
+def _odds_of_several(odds: list[float]) -> float:
     """The sum, over the sets of two or more clusters, of the product of their odds."""
     one = several = 0.0
-    for own in odds.tolist():
+    for own in odds:
         one, several = one + own, several + (one + several) * own
     return several

@@ -25,6 +25,7 @@ Sources = tuple[Pointer, int]  # some clusters, and how many
 CERTAIN = 1e18  # frequencies times this are shapes that no count can move
 _FLOOR = 1e-18
 MAX_INBREEDING = 0.9999
+_INBREEDING_TRIES = 0.4  # the share of a sample's turns in which its F may move
 # A share of the walks follow a flattened surrogate. Where rare alleles make it a poor one, a sample would else stick.
 _DOUBTED, _DOUBT = 0.25, 0.2
 
@@ -293,7 +294,7 @@ def sweep(
     prior       (1 or samples, clusters): the parameters of the prior on Q
     cores       the unadmixed members that each cluster must keep
     slack       the part of the surrogate's gain that a move need not make good. Only at 0 is the move exact.
-    work        (terms + clusters (clusters + 4) + 1, WIDTH) zeros. `walk` gets a sample in their first lane.
+    work        (terms + clusters (clusters + 4) + 1, WIDTH) zeros. `walk` gets a sample in all their lanes.
     totals      (samples, terms): takes each sample's sums
     by_row      (samples, clusters) int32: takes the counts of origins of those that have several sources
     """
@@ -315,21 +316,23 @@ def sweep(
         trust = _DOUBT if lanes.lane(u, 4) < _DOUBTED else 1.0
         for term in range(terms):
             totals[row, term] = lanes.float_total(load(sums, term * WIDTH))
-            sums[term, 0] = totals[row, term] * trust
+            store(sums, term * WIDTH, splat(totals[row, term] * trust))
         for j in range(surrogate.shape[1]):
-            spread[j, 0] = surrogate[row, j] * (trust if j >= 2 * clusters else 1)
+            store(spread, j * WIDTH, splat(surrogate[row, j] * (trust if j >= 2 * clusters else 1)))
         is_free = True
         for k in range(clusters):
-            walked[k, 0], own_prior[k, 0] = q[k], prior[min(row, len(prior) - 1), k]
+            store(walked, k * WIDTH, splat(q[k]))
+            store(own_prior, k * WIDTH, splat(prior[min(row, len(prior) - 1), k]))
             is_free = is_free and not (spare[k] <= 0 and _is_alone(q, k, clusters))
         own_seed = np.int64(streams.scramble(seed, -2 - row) >> np.uint64(1))
-        walk(walked, own_prior, anchor, sums, curvature, scales, sets, steps[row] * is_free, own_seed, gains)
+        walk(walked, own_prior, anchor, sums, curvature, scales, sets, steps[row] * is_free, own_seed, gains, True)
         moved, total = False, 0.0
         for k in range(clusters):
             moved, total = moved or walked[k, 0] != q[k], total + walked[k, 0]
         if moved and not is_kept:
             _predict_all(table, shapes, row, room)
-        height = _log_likelihood(table, room, row, q, own) if moved or own > 0 else 0.0
+        tries_f = own > 0 and lanes.lane(u, 5) < _INBREEDING_TRIES
+        height = _log_likelihood(table, room, row, q, own) if moved or tries_f else 0.0
         if moved:
             for k in range(clusters):
                 new[k] = walked[k, 0] / total
@@ -340,7 +343,7 @@ def sweep(
                     spare[k] += int(_is_alone(new, k, clusters)) - int(_is_alone(q, k, clusters))
                 for k in range(clusters):
                     q[k] = new[k]
-        if own > 0:
+        if tries_f:
             proposed = _near_inbreeding(own, table[4][row], u)
             if _log_likelihood(table, room, row, q, proposed) - height > np.log(lanes.lane(u, 2)):
                 inbreeding[row] = proposed

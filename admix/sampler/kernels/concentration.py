@@ -70,33 +70,35 @@ def _cluster_changes(
 def edge_changes(
     counts: np.ndarray,
     sizes: np.ndarray,
-    first: int,
     nodes: np.ndarray,
-    bases: np.ndarray,
+    inner: np.ndarray,
     parents: np.ndarray,
-    old: np.ndarray,
-    new: np.ndarray,
+    strengths: np.ndarray,
     one: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    """`cluster_changes` for some nodes of a tree, each with its parent's row of `bases`. `counts` start at `first`."""
+    """`cluster_changes` for some nodes of a tree, as their (2, edges) `strengths` go from the first row to the second.
+
+    The nodes are all leaves or all `inner`, and `counts` has the rows of that kind.
+    """
+    leaves = len(parents) + 1 - len(inner)
     for node in nodes:
-        changes[node] = rising_change(counts[node - first], old[node], new[node], bases[parents[node]])
-        changes[node] -= rising_change(sizes[node - first], old[node], new[node], one)
+        row, old, new = node - leaves * (node >= leaves), strengths[0, node], strengths[1, node]
+        changes[node] = rising_change(counts[row], old, new, inner[parents[node] - leaves])
+        changes[node] -= rising_change(sizes[row], old, new, one)
 
 
 def accepts(rng: np.random.Generator, log_ratio: float) -> bool:
     return log_ratio > -rng.standard_exponential()
 
 
-def draw_step(rng: np.random.Generator) -> float:
-    """Near -1 or 1. No tries are wasted on short steps, so a walk mixes faster than with a normal draw."""
-    return (HUMP + HUMP_WIDTH * rng.standard_normal()) * (1 if rng.random() < 0.5 else -1)
-
-
 def draw_factor(rng: np.random.Generator, evidence: float, min_step: float = 0.0) -> float:
-    """A symmetric step on the log scale. Its size varies around what suits this many counts above zero."""
-    return math.exp(draw_step(rng) * max(2.4 / math.sqrt(evidence + 1) * 4 ** (0.3 - rng.random()), min_step))
+    """A symmetric step on the log scale. Its size varies around what suits this many counts above zero.
+
+    No tries are wasted on short steps, so a walk mixes faster than with a normal draw.
+    """
+    step = (HUMP + HUMP_WIDTH * rng.standard_normal()) * (1 if rng.random() < 0.5 else -1)
+    return math.exp(step * max(2.4 / math.sqrt(evidence + 1) * 4 ** (0.3 - rng.random()), min_step))
 
 
 def slice_step(rng: np.random.Generator, value: float, log_density: LogPrior, width: float) -> float:

@@ -15,7 +15,7 @@ MIN_DRIFT = 1e-6
 
 @inline
 def _log_step_density(step: float) -> float:
-    """That of `draw_step`, up to a constant."""
+    """Of a normal draw near -1 or 1, as in `draw_factor`, up to a constant."""
     size = abs(step)
     return math.log1p(math.exp(-2 * size * HUMP / HUMP_WIDTH**2)) - ((size - HUMP) / HUMP_WIDTH) ** 2 / 2
 
@@ -43,18 +43,22 @@ def propose(
     freedom: int,
     min_step: float,
     prior: tuple[float, float],
+    draws: np.ndarray,
     new: np.ndarray,
     bars: np.ndarray,
 ) -> None:
-    """`new` comes with standard steps, and `bars` with log uniforms. They leave as the proposed strengths, and as
-    what the log-likelihood ratio must exceed. `copies` are per locus. A step's size depends on where it starts.
+    """`new` takes the proposed strengths, and `bars` what the log-likelihood ratio must exceed.
+
+    `copies` are per locus, and `draws` is (4, edges) uniforms. A step's size depends on where it starts.
     """
     for edge in range(len(old)):
         if groups[edge] < edge:
             new[edge] = new[groups[edge]]
             continue
         forth = _spread(old[edge], edge, groups, copies, freedom, min_step)
-        step = forth * new[edge]
+        normal = math.sqrt(-2 * math.log1p(-draws[0, edge])) * math.cos(math.pi * draws[1, edge])
+        step = forth * (HUMP_WIDTH * normal + math.copysign(HUMP, draws[2, edge] - 0.5))
+        bars[edge] = math.log1p(-draws[3, edge])
         new[edge] = old[edge] * math.exp(step)
         back = _spread(new[edge], edge, groups, copies, freedom, min_step)
         bars[edge] -= _log_step_density(step / back) - _log_step_density(step / forth) + math.log(forth / back)

@@ -32,11 +32,18 @@ def _opened(state: Pointer, shape: Vector, seated: Vector, copies: Vector) -> Ve
 
 @kernel
 def add_tables(
-    counts: np.ndarray, inner: np.ndarray, parents: np.ndarray, strengths: np.ndarray, seed: int, tables: np.ndarray
+    counts: np.ndarray,
+    inner: np.ndarray,
+    parents: np.ndarray,
+    strengths: np.ndarray,
+    seed: int,
+    tables: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
     """Draw each node's tables from the leaves up, and add them to its parent's row of `tables`.
 
-    `counts` is (leaves, symbols). `inner` has the other nodes' frequencies, and `tables` is shaped like it.
+    `counts` is (leaves, symbols). `inner` has the other nodes' frequencies, and `tables` is shaped like it. `totals`
+    takes what each node seated.
     """
     leaves, symbols = counts.shape
     state, other = stack(splat(0), 4), stack(splat(0), 4)  # one stream alone would keep the processor waiting
@@ -44,12 +51,13 @@ def add_tables(
     streams.start(other, seed ^ GOLDEN)
     for node in range(len(parents)):
         own = pointer(counts, node * symbols) if node < leaves else pointer(tables, (node - leaves) * symbols)
-        above = (parents[node] - leaves) * symbols
+        above, total = (parents[node] - leaves) * symbols, splat(0.0)
         for at in range(0, symbols, WIDTH):
             copies, shape = (
                 load_before(own, at, symbols),
                 load_before(pointer(inner, above), at, symbols) * strengths[node],
             )
+            total += where(lanes.lane_numbers() < symbols - at, copies, 0.0)
             opened, seated = where(copies > 0.0, 1.0, 0.0), splat(1.0)
             crowded = smaller(copies, shape * _SPARSE) if bits(copies > _MANY) else copies
             while bits(seated < crowded):
@@ -66,3 +74,4 @@ def add_tables(
                     opens = (streams.to_uniforms(words * GOLDEN) * (shape + seated) < bound) & (seated < copies)
                     opened, seated = opened + where(opens, 1.0, 0.0), seated + 1.0
             store_before(pointer(tables, above), at, symbols, load_before(pointer(tables, above), at, symbols) + opened)
+        totals[node] = lanes.float_total(total)

@@ -18,6 +18,7 @@ from admix.sampler.simd.lanes import (
     WIDTH,
     Vector,
     bits,
+    lane,
     larger,
     load,
     magnitude,
@@ -72,6 +73,21 @@ def _log_split(x: Vector, rest: Vector, shapes: tuple[Vector, Vector], proposal:
     return where(smaller(x, rest) > 0.0, shared, whole)
 
 
+@inline
+def _last_taken(log_ratios: Vector, bars: Vector) -> int:
+    """Of independent proposals, tried in the order of their lanes. Each ratio is to where the first was tried from."""
+    last, height = 0, np.float32(0)
+    for j in range(WIDTH):
+        if lane(bars, j) < lane(log_ratios, j) - height:
+            last, height = j, lane(log_ratios, j)
+    return last
+
+
+@inline
+def _spread(values: Vector, j: int) -> Vector:
+    return splat(lane(values, j))
+
+
 @kernel
 def walk(
     ancestry: np.ndarray,
@@ -84,10 +100,12 @@ def walk(
     steps: int,
     seed: int,
     gains: np.ndarray,
+    is_one_row: bool,
 ) -> None:
     """Move `ancestry` in place, and fill `gains` with the change in S. Each step redraws how a random pair splits.
 
-    `sets` has the log weights of the sets of sources, or is empty if no share can be zero.
+    `sets` has the log weights of the sets of sources, or is empty if no share can be zero. If all lanes hold
+    one row, a step tries each lane's proposal in turn.
     """
     clusters, rows = ancestry.shape
     state, y, pull = stack(splat(0), 4), stack(splat(0.0), MAX_CLUSTERS), stack(splat(0.0), MAX_CLUSTERS)
@@ -142,7 +160,14 @@ def walk(
             dy_j, dy_k = _warp(new_j - a_j, load(scales, at_j)) - y[j], _warp(new_k - a_k, load(scales, at_k)) - y[k]
             log_ratio = slope * where(x_j < x_k, new_j - x_j, x_k - new_k)
             log_ratio -= dy_j * (pull[j] + h_jj * dy_j * 0.5 + h_jk * dy_k) + dy_k * (pull[k] + h_kk * dy_k * 0.5)
-            taken = valid & (pool > _MIN_POOL) & (streams.log_uniforms(state) < ratio + log_ratio)
+            ratio, bars = where(valid & (pool > _MIN_POOL), ratio + log_ratio, -np.inf), streams.log_uniforms(state)
+            taken = bars < ratio
+            if is_one_row:
+                if not bits(taken):
+                    continue
+                last = _last_taken(ratio, bars)
+                new_j, new_k, log_ratio = _spread(new_j, last), _spread(new_k, last), _spread(log_ratio, last)
+                dy_j, dy_k, taken = _spread(dy_j, last), _spread(dy_k, last), pool > 0.0
             gained = where(smaller(new_j, new_k) > 0.0, 1, 0) - where(smaller(x_j, x_k) > 0.0, 1, 0)
             sources += where(taken, gained, 0)
 
