@@ -66,6 +66,7 @@ def reasons(reason, row=0):
         ({"lambda_": 0.5}, {}, "Lambda was fixed at 0.5"),
         ({"alpha": "sparse"}, {"admixed": NESTED.admixed}, "shape 2 and scale 1. This was used because"),
         ({"alpha": "sparse"}, {"admixed": NESTED.admixed}, "Each interval also covers"),
+        ({"alpha": "sparse"}, {"admixed": NESTED.admixed, "bias": np.zeros((3, 3))}, "from a moment estimate"),
         ({"alpha": "per-cluster"}, {}, "alpha was inferred for each cluster, under a uniform prior"),
         ({"alpha": "shared", "alpha_gamma": [3, 4]}, {}, "all clusters, under a gamma prior with shape 3 and scale 4"),
         ({"alpha": 0.25}, {}, "alpha was fixed at 0.25"),

@@ -30,6 +30,7 @@ class Fit(Result):
     loci, used     every locus of the input, and (loci,) whether it passed the filters
     samples, groups, clusters   their names
     admixed        (samples,) the probability of more than one source; None without the sparse prior
+    bias           (K, K), with `admixed`: intervals also reach to where `q - q @ bias` puts a sample
     inbreeding     (samples,) each one's posterior mean F; None if no sample called for modelling it
     tree           the clusters' tree as Newick text; None without the tree prior
     shared_drift   (K, K), with `tree`: the drift, as -ln(1 - F), from the root to two clusters' last common ancestor

@@ -24,6 +24,7 @@ from admix.models.priors.sources import SourcePrior, usual_prior
 from admix.models.priors.weights import WeightPrior
 from admix.prepare.dataset import Dataset
 from admix.progress import Update
+from admix.runtime.memory import check_memory
 from admix.sampler.chain import Chain
 from admix.sampler.driver import Driver
 from admix.sampler.parts import Parts
@@ -89,7 +90,11 @@ def inbreeding_at(shard_set: ShardSet, start: Start, settings: Settings) -> np.n
     if not settings.inbreeding or settings.model != "admixture" or settings.migrants:
         return None
     found = screen(shard_set.shards, *start) if shard_set.sizes.sum() < _MAX_INBRED_COPIES else None
-    return found if found is not None and planes_of(shard_set.shards) else None
+    if found is None:
+        return None
+    needed = int(shard_set.sizes.sum()) * (2 + (settings.chains or CHAINS))
+    check_memory(needed, "the input", "Try fewer loci or --chains, or --no-inbreeding", "modelling its inbreeding")
+    return found if planes_of(shard_set.shards) else None
 
 
 def build_chain(
@@ -122,8 +127,9 @@ def build_chain(
         needed = [MarginalMove()] * isinstance(prior, SourcePrior)
         return chain(needed, observations, _PLAIN_STRIDE)
     moves = _moves(parts, k)
-    stride = _RIDGE_STRIDE if len(moves) > 1 else 1
-    return chain(moves, observations, stride, prior_updates=2)
+    if k > ridge.MAX_CLUSTERS:  # the marginal move, and the prior on P, then each cost more than the origins
+        return chain(moves, observations, _RIDGE_STRIDE)
+    return chain(moves, observations, _RIDGE_STRIDE if len(moves) > 1 else 1, prior_updates=2)
 
 
 def gains_by_collapsing(shard_set: ShardSet, start: Start) -> bool:
@@ -132,8 +138,10 @@ def gains_by_collapsing(shard_set: ShardSet, start: Start) -> bool:
     Otherwise P holds no sample in place, and the ridge move does more good.
     """
     ancestry, frequencies = start
-    if len(ancestry) <= _FEW_SAMPLES or ancestry.shape[1] > ridge.MAX_CLUSTERS:  # its cost grows fast with K
-        return len(ancestry) <= _FEW_SAMPLES
+    if len(ancestry) <= _FEW_SAMPLES:
+        return True
+    if ancestry.shape[1] > ridge.MAX_CLUSTERS:  # its cost grows fast with K
+        return False
     loci = sum(len(shard.offsets) - 1 for shard in shard_set.shards)
     variance = sum(float(shard.pooled_frequencies @ (1 - shard.pooled_frequencies)) for shard in shard_set.shards)
     noise = variance * loci / (shard_set.sizes @ ancestry**2 + 1)

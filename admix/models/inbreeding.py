@@ -5,6 +5,7 @@ as diploid have F = 1. The prior is Beta(1/2, 1/2), and `CollapsedMove` moves F.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar, cast
 
 import numpy as np
@@ -45,10 +46,11 @@ def screen(shards: Sequence[Shard], ancestry: np.ndarray, frequencies: Sequence[
     count = int(np.searchsorted(calls, _SCREENED_CALLS)) + 1
     if not (planes := planes_of(shards[:count])):
         return None
-    heights = _log_likelihoods(planes, ancestry, frequencies[:count], np.tile(_GRID, (len(ancestry), 1))).T
-    if max((heights[1] - heights[0]).sum(), (heights[2] - heights[0]).max()) < _EVIDENCE:
+    heights = partial(_log_likelihoods, planes, ancestry, frequencies[:count])
+    none, some, much = heights(np.tile(_GRID[:3], (len(ancestry), 1))).T
+    if max((some - none).sum(), (much - none).max()) < _EVIDENCE:
         return None
-    return _GRID[heights.argmax(axis=0)]
+    return _GRID[heights(np.tile(_GRID, (len(ancestry), 1))).argmax(axis=1)]
 
 
 def _log_likelihoods(

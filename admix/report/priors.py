@@ -61,6 +61,11 @@ def _ancestry(fit: Result) -> Iterator[str]:
             " one Dirichlet for all samples understates admixture when most are unadmixed. Each interval also covers"
             " the sample's proportions given that it is admixed."
         )
+        if fit.bias is not None:
+            yield (
+                "Since the prior on frequencies can misfit rare alleles, intervals were extended by the systematic"
+                " difference from a moment estimate, based on the covariance between samples."
+            )
     elif alpha in _ALPHAS:
         yield f"The Dirichlet parameter alpha was {_ALPHAS[alpha]}, under {prior if gamma else 'a uniform prior'}."
     elif alpha not in (None, "sparse"):
