@@ -24,7 +24,7 @@ from cluster import Loopback
 
 from admix.execution.dask import link, remote, worker
 from admix.execution.dask.clients import client_of, connected
-from admix.execution.dask.wire import pack, unpack
+from admix.execution.wire import pack, unpack
 
 SHORT = {"burnin": 30, "sweeps": 10, "chains": 2, "seed": 1}
 

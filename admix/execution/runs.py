@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -15,12 +15,16 @@ from admix.errors import AdmixError, note
 from admix.execution.checkpoint.folder import Checkpoint, checkpoint_of
 from admix.execution.checkpoint.identity import digest_of
 from admix.execution.dask.clients import SPREADS, connected
+from admix.execution.pool import MAX_COPIES, Pool
+from admix.inference.chains import CHAINS
 from admix.inference.footprint import check_fit_memory
 from admix.inference.job import Job, threads_for, with_seed, with_threads
 from admix.inference.levels import Levels
 from admix.inference.scanning import plan
 from admix.prepare.dataset import prepare
 from admix.prepare.selection import Role
+from admix.sampler.shards.sets import ShardSet
+from admix.sampler.threads import Threads
 from admix.settings import Settings
 
 _CALLS_TO_SHARD = 2e8  # with fewer, a pass over a worker's shards takes little longer than the messages about it
@@ -42,6 +46,12 @@ def executing(
     if spread not in SPREADS:
         raise AdmixError(f"spread must be {' or '.join(SPREADS)}, not {spread!r}")
     kept.check(resume)
+
+    def local_threads(shard_set: ShardSet, settings: Settings) -> Threads:
+        threads, cores = threads_for(shard_set, settings), settings.threads or 1
+        if cores == 1 or settings.method == "ml" or shard_set.sizes.sum() > MAX_COPIES:
+            return threads
+        return stack.enter_context(closing(Pool(threads.count, cores, settings.chains or CHAINS)))
 
     def job_of(genotypes: Genotypes, ks: Sequence[int]) -> tuple[Job, list[int], Levels | None]:
         if cluster:
@@ -65,7 +75,7 @@ def executing(
         warnings = list(Quality(genotypes, data.tallies, considered).warnings())
         for warning in warnings:
             note(data.notes, warning)
-        job = Job(data, settled, cluster or threads_for(data.shard_set, settled), kept, digest, warnings)
+        job = Job(data, settled, cluster or local_threads(data.shard_set, settled), kept, digest, warnings)
         planned, levels = plan(job, ks)
         if not ks:
             check_for(planned, settings, len(data.fitted) / len(genotypes.loci))

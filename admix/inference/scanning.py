@@ -16,8 +16,6 @@ from admix.sampler.shards.sets import ShardSet
 from admix.sampler.threads import Threads
 from admix.settings import MAX_AUTOMATIC_K
 
-_SHARDS_PER_THREAD = 4  # with so many, one fit keeps the threads busy, and needs less memory than several at once
-
 
 def plan(job: Job, ks: Sequence[int]) -> tuple[list[int], Levels | None]:
     """The values of K, and the levels if there is a choice. Without `ks`, they go one past the last level."""
@@ -79,7 +77,4 @@ def _each_k[T](
         report(k, 1, 1)
         return result
 
-    if threads.delegates:
-        return list(Threads(len(ks)).map(work, ks))
-    together = len(ks) >= threads.count and len(shard_set.shards) < _SHARDS_PER_THREAD * threads.count
-    return list(threads.map(work, ks) if together else map(work, ks))
+    return list(threads.for_fits(len(ks), len(shard_set.shards)).map(work, ks))

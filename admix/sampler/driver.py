@@ -188,7 +188,7 @@ class Driver(Stateful):
             self.threads.delegate(partial(_take_step, step, self.kept), trace, trace.chain.parts.shards, swept=swept)
 
         list(self.threads.for_chains(len(self.traces)).map(advance, self.traces))
-        self.done = before + step.sweeps * len(self.traces)  # a task on a cluster reports nothing while it runs
+        self.done = before + step.sweeps * len(self.traces)  # a step in another process reports nothing while it runs
         self.progress(self.done, total)
         if step.record:
             self.kept += step.sweeps

@@ -9,6 +9,8 @@ from typing import Any
 from admix.sampler.shards.base import Shard
 from admix.sampler.state import Stateful
 
+_SHARDS_PER_THREAD = 4  # with so many, one fit keeps the threads busy, and needs less memory than several at once
+
 
 class _Task(threading.local):
     abandoned: tuple[threading.Event, ...] = ()  # one for each map that this thread's work is part of
@@ -27,8 +29,6 @@ def stop_if_abandoned() -> None:
 class Threads:
     """Maps a function over items, in order. Called again from within that function, it works in the calling thread."""
 
-    delegates = False  # whether `delegate` hands work to other machines
-
     def __init__(self, count: int = 1) -> None:
         self.count = count
         self._own = own = threading.local()
@@ -46,7 +46,7 @@ class Threads:
         return 1 if hasattr(self._own, "worker") else self.count
 
     def map[T](self, function: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
-        if min(self.available, len(items)) > 1:
+        if len(items) > 1 and self.available > 1:
             return self._side_by_side(partial(_heeding, function), items)
         return map(partial(_heeding, function), items)
 
@@ -62,6 +62,10 @@ class Threads:
         finally:
             abandoned[-1].set()
 
+    def for_fits(self, count: int, shards: int) -> Threads:
+        """For so many values of K: side by side, or one after another with the threads on their shards."""
+        return self if count >= self.count and shards < _SHARDS_PER_THREAD * self.count else Threads()
+
     def for_chains(self, count: int) -> Threads:
         """Threads go to whole chains if they divide evenly. If not, all chains run at once and share them by shard."""
         return Threads(count) if count % self.available else self
@@ -69,7 +73,7 @@ class Threads:
     def delegate(self, function: Callable[..., None], state: Stateful, shards: Sequence[Shard], **hooks: Any) -> None:
         """`function(state, **hooks)`, which reads these shards and changes `state` alone.
 
-        On a cluster it may be a task. It is then called without the hooks.
+        It may be sent to another process. It is then called without the hooks.
         """
         function(state, **hooks)
 
@@ -92,9 +96,14 @@ class Holder:
         return self._parts
 
     def each[T](self, function: Callable[..., T], args: tuple[Any, ...]) -> list[T]:
+        if len(self._parts) == 1:
+            stop_if_abandoned()
+            return [function(self._parts[0], *args)]
         return list(self._threads.map(lambda part: function(part, *args), self._parts))
 
     def total(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        if len(self._parts) == 1:
+            return self.each(function, args)[0]
         return add_by_halves(self._threads.map(lambda part: function(part, *args), self._parts), len(self._parts))
 
     def assign(self, function: Callable[[Any, Any], None], values: Sequence[Any]) -> None:

@@ -12,7 +12,7 @@ from admix.errors import AdmixError
 from admix.execution.dask import worker
 from admix.execution.dask.link import Link
 from admix.execution.dask.remote import Homes, RemoteHolder
-from admix.execution.dask.wire import constants, pack, unpack, unpack_shard
+from admix.execution.wire import constants, pack, task_names, unpack, unpack_shard
 from admix.sampler.parts import Part
 from admix.sampler.shards.base import Shard
 from admix.sampler.state import Stateful
@@ -26,9 +26,12 @@ class Cluster(Threads):
 
     def __init__(self, client: Client, threads: int) -> None:
         super().__init__(threads)
-        self.link = Link(client)
+        self.link, self.delegates = Link(client), False
         self._homes, self._lock = Homes(self.link), threading.Lock()
         self._futures: weakref.WeakKeyDictionary[Shard, Any] = weakref.WeakKeyDictionary()
+
+    def for_fits(self, count: int, shards: int) -> Threads:
+        return Threads(count) if self.delegates else super().for_fits(count, shards)
 
     def for_chains(self, count: int) -> Threads:
         return Threads(count)  # they mostly wait for the workers
@@ -39,7 +42,7 @@ class Cluster(Threads):
     def delegate(self, function: Callable[..., None], state: Stateful, shards: Sequence[Shard], **hooks: Any) -> None:
         if not self.delegates:
             return function(state, **hooks)
-        message = pack((function, state), worker.task_names(self, list(map(constants, shards))))
+        message = pack((function, state), task_names(self, list(map(constants, shards))))
         with self._lock:
             task = self._submit(worker.run_task, message, list(map(self._future_of, shards)))
         try:

@@ -14,7 +14,7 @@ from distributed import Client
 from admix import __version__
 from admix.errors import AdmixError, log
 from admix.execution.dask import worker
-from admix.execution.dask.wire import pack, unpack
+from admix.execution.wire import pack, unpack
 from admix.sampler.threads import stop_if_abandoned
 
 _PATIENCE_SECONDS = 120  # for a first worker

@@ -10,7 +10,7 @@ from typing import Any
 
 from admix.errors import AdmixError, log
 from admix.execution.dask.link import Link, WorkerLostError
-from admix.execution.dask.wire import constants, pack, unpack
+from admix.execution.wire import constants, pack, unpack
 from admix.sampler.parts import Part
 from admix.sampler.shards.base import Shard
 from admix.sampler.threads import Holder, stop_if_abandoned

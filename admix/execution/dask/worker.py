@@ -8,7 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from admix.execution.dask.wire import pack, unpack, unpack_shard
+from admix.execution.wire import pack, task_names, unpack, unpack_shard
 from admix.sampler.parts import Part
 from admix.sampler.simd.lanes import WIDTH
 from admix.sampler.threads import Threads, add_by_halves
@@ -22,11 +22,6 @@ def run_task(message: bytes, shards: Sequence[tuple[Any, dict[str, Any]]]) -> by
     function, state = unpack(message, task_names(Threads(), [own for _, own in shards]))
     function(state)
     return pack(state.save())
-
-
-def task_names(threads: Threads, shards: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    named = {f"{number}{path}": value for number, own in enumerate(shards) for path, value in own.items()}
-    return named | {"threads": threads}
 
 
 def whole_spans(places: set[int], first: int, count: int) -> Iterator[Span]:

@@ -1,9 +1,9 @@
-"""Objects as they travel between client and workers: pickled, as all of Dask's are, and without their constants."""
+"""Objects as they travel to and from workers, local or Dask's: pickled, and without their constants."""
 
 import copy
 import io
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 
 from admix.sampler.shards.base import Shard
 from admix.sampler.shards.snps import SnpShard
+from admix.sampler.threads import Threads
 
 
 def pack(value: Any, named: Mapping[str, Any] | None = None) -> bytes:
@@ -45,6 +46,12 @@ def constants(shard: Shard) -> dict[str, Any]:
 
     visit(shard, "")
     return found
+
+
+def task_names(threads: Threads, shards: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """What a task does not carry: the threads, and these `constants` of its shards."""
+    named = {f"{number}{path}": value for number, own in enumerate(shards) for path, value in own.items()}
+    return named | {"threads": threads}
 
 
 def unpack_shard(message: bytes) -> tuple[Shard, dict[str, Any]]:
