@@ -14,7 +14,7 @@ from admix.sampler.shards.base import Shard
 from admix.sampler.state import Pause, Stateful
 from admix.sampler.threads import Threads, stop_if_abandoned
 
-MAX_COPIES = 10_000_000  # with more, kernels take nearly all of a sweep, and threads do as well
+MAX_COPIES = 4_000_000  # with more, kernels take nearly all of a sweep, and threads do as well
 _PATIENCE_SECONDS = 0.4  # of steps. A run that ends sooner would end before a worker was ready
 _WORKER_BYTES = 500 << 20  # that must be free for each; about twice what one takes
 
