@@ -45,7 +45,7 @@ _CHEAP_COPIES = 4_000_000  # per chain; small data gets at least this much, whic
 _CAP_BOUNDS = 2_000, 5_000
 # The collapsed pass takes samples one by one, on one machine, with a byte for each copy and another in each chain.
 _MAX_COLLAPSED_SAMPLES, _MAX_COLLAPSED_COPIES, _MAX_INBRED_COPIES = 3_000, 200_000_000, 1_000_000_000
-_FEW_SAMPLES, _NEAR = 200, 2.5
+FEW_SAMPLES, _NEAR = 200, 2.5
 _COLLAPSED_STRIDE, _COLLAPSED_UPDATES = 2, 1
 _SHORT_CAP = 120  # for the one chain at a K that the data does not support
 
@@ -138,7 +138,7 @@ def gains_by_collapsing(shard_set: ShardSet, start: Start) -> bool:
     Otherwise P holds no sample in place, and the ridge move does more good.
     """
     ancestry, frequencies = start
-    if len(ancestry) <= _FEW_SAMPLES:
+    if len(ancestry) <= FEW_SAMPLES:
         return True
     if ancestry.shape[1] > ridge.MAX_CLUSTERS:  # its cost grows fast with K
         return False

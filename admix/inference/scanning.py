@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from admix.data.result import Result
+from admix.inference.chains import FEW_SAMPLES
 from admix.inference.cross_validation import CrossValidation
 from admix.inference.fitting import fit_at
 from admix.inference.job import Job
@@ -45,7 +46,9 @@ def fit_each_k(
         with progress_bar("Cross-validating", progress) as update:
             errors = _cross_validate(job, ks, update)
     with progress_bar("Fitting" if len(ks) > 1 else f"K={ks[0]}", progress) as update:
-        return _each_k(fit, ks, job.data.shard_set, job.threads, update), errors
+        # A short run has one chain, and the collapsed pass gives a chain one thread.
+        narrow = sum(k > best for k in ks) * (len(job.data.shard_set.sizes) <= FEW_SAMPLES)
+        return _each_k(fit, ks, job.data.shard_set, job.threads, update, narrow), errors
 
 
 def _cross_validate(job: Job, ks: Sequence[int], progress: Update) -> dict[int, np.ndarray]:
@@ -63,9 +66,17 @@ def _cross_validate(job: Job, ks: Sequence[int], progress: Update) -> dict[int, 
 
 
 def _each_k[T](
-    task: Callable[[int, Update], T], ks: Sequence[int], shard_set: ShardSet, threads: Threads, progress: Update
+    task: Callable[[int, Update], T],
+    ks: Sequence[int],
+    shard_set: ShardSet,
+    threads: Threads,
+    progress: Update,
+    narrow: int = 0,
 ) -> list[T]:
-    """Side by side, or one after another with the threads on their shards. The numbers are the same."""
+    """Side by side, or one after another with the threads on their shards. The numbers are the same.
+
+    The last `narrow` cannot share out their shards.
+    """
     done = dict.fromkeys(ks, 0.0)
 
     def report(k: int, part: float, whole: float | None) -> None:
@@ -77,4 +88,6 @@ def _each_k[T](
         report(k, 1, 1)
         return result
 
-    return list(threads.for_fits(len(ks), len(shard_set.shards)).map(work, ks))
+    crew = threads.for_fits(len(ks), len(shard_set.shards))
+    wide = len(ks) - narrow * (crew.count == 1)
+    return [*crew.map(work, ks[:wide]), *threads.map(work, ks[wide:])]
