@@ -4,6 +4,7 @@ Peers are looked for on PATH. A benchmark says which are absent, and gives our o
 """
 
 import logging
+import math
 import os
 import shutil
 import subprocess
@@ -71,11 +72,16 @@ def peer(name: str) -> str | None:
     return path
 
 
-def timed(command: Sequence[object], folder: str | Path | None = None, **environment: str) -> float:
-    """The wall time of a whole process."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_SLOWING)}
-    start = time.perf_counter()
-    subprocess.run(list(map(str, command)), cwd=folder, env=inherited | environment, check=True, capture_output=True)
+def timed(
+    command: Sequence[object], folder: str | Path | None = None, limit: float | None = None, **environment: str
+) -> float:
+    """The wall time of a whole process, or infinity if it was stopped at the limit."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_SLOWING)} | environment
+    start, arguments = time.perf_counter(), list(map(str, command))
+    try:
+        subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return math.inf
     return time.perf_counter() - start
 
 

@@ -1,6 +1,7 @@
 """Whole studies as users run them: a process on two cores, with its figures and report, beside the peers.
 
     python benchmarks/study.py [NAME ...] [--seeds 3] [--release PATH] [--release-seeds 1] [--method ml] [--no-peers]
+                               [--limit SECONDS]
 
 PATH is a checkout of another release, such as 0.1.0, which is run on the same files. Kernels are compiled beforehand,
 except for "first". STRUCTURE is timed over a few sweeps, and scaled to the 30,000 that it ships with, and to 4 runs at
@@ -20,7 +21,7 @@ from typing import NamedTuple
 import cases
 import numpy as np
 import psutil
-from common import ADMIX, DATA, STRUCTURE_SWEEPS, peer, structure_sweep_seconds, table, timed, write_varying
+from common import ADMIX, DATA, STRUCTURE_SWEEPS, aligned, peer, structure_sweep_seconds, table, timed, write_varying
 from resequencing import resequenced
 
 import admix
@@ -29,6 +30,7 @@ ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples" / "genotypes.vcf"
 GENOMES = DATA / "1kg-phase3" / "1kg_2504x23770.bed"
 TO_SIX = range(1, 7)
+COMPILING = "--burnin", 32, "--sweeps", 1, "--chains", 1
 
 
 def structure(program, path, ks, folder):
@@ -71,7 +73,7 @@ STUDIES = {
     "FIN-TSI-YRI": Study(case("FIN-TSI-YRI", "bed"), range(1, 6)),
     "kingfisher": Study(DATA / "kingfisher-stacks" / "todi.unlinked.85.vcf.gz", TO_SIX, structure),
     "boxturtle": Study(DATA / "boxturtle-ipyrad" / "phylogen_subset3K.vcf.gz", TO_SIX),
-    "rad-dropout": Study(case("rad-dropout", "vcf"), TO_SIX),
+    "rad-dropout": Study(case("rad-dropout", "vcf"), TO_SIX, in_release=False),
     "rad-batches": Study(case("rad-batches", "vcf"), TO_SIX),
     "1kg-phase3": Study(GENOMES, TO_SIX, fastmixture2, in_release=False),
     "hapmap3": Study(DATA / "hapmap3" / "hapmap3.bed", [3], structure),
@@ -102,6 +104,18 @@ def spread(times):
     return f"{np.median(times):.1f} s" + f" ({min(times):.1f} to {max(times):.1f})" * (len(times) > 1)
 
 
+def outcome(study, results):
+    """The chosen K, the fits that converged, and how far the first and the last seed differ."""
+    if not results:
+        return "", "", ""
+    summaries = [json.loads((each / "summary.json").read_text()) for each in results]
+    chosen = sorted({summary.get("best_k") or study.ks[0] for summary in summaries})
+    converged = [fit["converged"] for summary in summaries for fit in summary["fits"].values() if fit["supported"]]
+    first, last = (np.loadtxt(results[end] / f"K{chosen[0]}.Q") for end in (0, -1))
+    gap = f"{np.nanstd(first - aligned(last, first)):.4f}" * (len(results) > 1)
+    return ", ".join(map(str, chosen)), f"{sum(converged)} of {len(converged)}", gap
+
+
 def measure(name, given, folder):
     study = STUDIES[name]
     path = study.source(folder, given.data_seed) if callable(study.source) else study.source
@@ -110,29 +124,28 @@ def measure(name, given, folder):
     def run(checkout, seed, *options):
         cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if name == "first" else {}
         arguments = [*command, "--threads", 2, "--seed", seed, "--out", seed, "--force", *options]
-        return timed(arguments, folder, PYTHONPATH=str(checkout), **cache)
+        return timed(arguments, folder, given.limit, PYTHONPATH=str(checkout), **cache)
 
     def runs(checkout, count):
-        run(checkout, 0, *["--burnin", 32, "--sweeps", 1] * (given.method == "gibbs"))  # compiles the kernels
+        run(checkout, 0, "--no-plots", *COMPILING * (given.method == "gibbs"))
         return [run(checkout, seed) for seed in range(1, count + 1)]
 
     times = runs(ROOT, given.seeds)
-    memory = f"{peak_megabytes(lambda: run(ROOT, 1)):,.0f} MB" if name == "resequencing" else ""
-    results = [folder / str(seed) for seed in range(1, given.seeds + 1)]
-    summaries = [json.loads((each / "summary.json").read_text()) for each in results]
-    chosen = sorted({summary.get("best_k") or study.ks[0] for summary in summaries})
-    converged = [fit["converged"] for summary in summaries for fit in summary["fits"].values() if fit["supported"]]
-    first, last = (np.loadtxt(results[end] / f"K{chosen[0]}.Q") for end in (0, -1))
-    row = [name, "-".join(map(str, sorted({study.ks[0], study.ks[-1]}))), spread(times)]
-    row += [memory, ", ".join(map(str, chosen))]
-    row += [f"{sum(converged)} of {len(converged)}", f"{np.nanstd(first - last):.4f}" * (given.seeds > 1)]
+    ours, limit = np.median(times), f"over {given.limit or 0:.0f} s"
+    row = [name, "-".join(map(str, sorted({study.ks[0], study.ks[-1]}))), spread(times) if ours < np.inf else limit]
+    row += [f"{peak_megabytes(lambda: run(ROOT, 1)):,.0f} MB" if given.memory else ""]
+    row += outcome(study, [folder / str(seed) for seed, seconds in enumerate(times, 1) if seconds < np.inf])
     beside = {}
     if given.release and study.in_release:
         beside["the release"] = np.median(runs(given.release.resolve(), given.release_seeds))
     if study.peer and not given.no_peers and (program := peer(study.peer.__name__)):
         beside[study.peer.__name__] = study.peer(program, path, study.ks, folder)
-    ours = np.median(times)
-    return *row, "; ".join(f"{who}, {seconds:,.1f} s ({seconds / ours:,.2f}x)" for who, seconds in beside.items())
+    cells = (
+        f"{who}, "
+        + (f"{seconds:,.1f} s" + f" ({seconds / ours:,.2f}x)" * int(ours < np.inf) if seconds < np.inf else limit)
+        for who, seconds in beside.items()
+    )
+    return *row, "; ".join(cells)
 
 
 def rows(given):
@@ -150,5 +163,7 @@ if __name__ == "__main__":
     parser.add_argument("--data-seed", type=int, default=1)
     parser.add_argument("--method", choices=["gibbs", "ml"], default="gibbs")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--memory", action="store_true", help="run once more, for the peak memory")
+    parser.add_argument("--limit", type=float, metavar="SECONDS", help="stop a run of either release then")
     header = ["Data", "K", "admix, median", "Memory", "Chosen K", "Converged", "Two seeds' Q differ by", "Beside"]
     table(header, rows(parser.parse_args()))

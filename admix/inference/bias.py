@@ -1,8 +1,8 @@
 """How far the prior on P has shifted the admixed samples' ancestry.
 
 Rare alleles are more private to a population than Dirichlet drift predicts. So the posterior draws the clusters too
-near each other, and puts admixed samples too near their main source. More loci narrow the posterior and leave the shift.
-The covariance between different samples is linear in their ancestry under any frequencies, and so can measure it.
+near each other, and puts admixed samples too near their main source. More loci narrow the posterior and leave the
+shift. The covariance between different samples is linear in their ancestry under any frequencies, and so measures it.
 """
 
 import numpy as np

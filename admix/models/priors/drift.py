@@ -95,7 +95,7 @@ class Correlated(FrequencyPrior):
             edges.decide(self.strengths, groups, nodes, new, bars, changes, self.k * self.tied)
 
     def _ascend(self, part: Part, proposed: float) -> np.ndarray:
-        """Each node's copies, or its children's tables; and in the root's place the log-likelihood ratio of a lambda."""
+        """Each node's copies, or its children's tables; and then the log-likelihood ratio of a new lambda."""
         ancestors, offsets, found = part[Ancestors], part.shard.offsets, np.zeros(len(self.parents) + 1)
         inner, seed = ancestors.frequencies, draw_seed(part.rng)
         tables = ancestors.tables = np.zeros(inner.shape, np.float32)

@@ -105,7 +105,8 @@ class SourcePrior(AncestryPrior):
         rate = rng.standard_gamma(admixed) / _odds_of_several(odds)
         refused = [rng.poisson(rate * own) for own in odds]
         drawn = admixed + sum(refused) + rng.poisson(rate)
-        self.inclusion = np.array([rng.beta(own + 1, drawn - own + 1) for own in map(add, included, refused)])
+        totals = map(add, included, refused, strict=True)
+        self.inclusion = np.array([rng.beta(own + 1, drawn - own + 1) for own in totals])
 
     def _draw_alpha(self, by_size: list[tuple[int, int]], logs: float, rng: np.random.Generator) -> None:
         shares = sum(size * count for size, count in by_size)

@@ -14,8 +14,9 @@ _FLOOR = math.exp(LOG_FLOOR)
 def count_sources(ancestry: np.ndarray, is_free: np.ndarray, if_admixed: np.ndarray, tallies: np.ndarray) -> float:
     """The sum of the logarithms of the free, admixed samples' shares above zero.
 
-    `if_admixed` takes the ancestry of all but the free, unadmixed samples. `tallies` is (3, clusters + 1) zeros. It takes
-    each cluster's unadmixed members, the admixed samples that it is a source of, and those with each number of sources.
+    `if_admixed` takes the ancestry of all but the free, unadmixed samples. `tallies` is (3, clusters + 1) zeros. It
+    takes each cluster's unadmixed members, the admixed samples that it is a source of, and those of each number of
+    sources.
     """
     (rows, clusters), logs = ancestry.shape, 0.0
     for row in range(rows):
