@@ -18,15 +18,15 @@ CENTRE = np.repeat(np.eye(3) * 0.85 + 0.05, 4, axis=0)
 class Wandering(Chain):
     """An autoregression around a centre, whose labels switch at every sweep. P's rows follow the clusters."""
 
-    def __init__(self, seed, centre=CENTRE, height=0.0, memory=0.5, start=0.0):
+    def __init__(self, seed, centre=CENTRE, height=0.0, memory=0.5, start=0.0, spread=0.01):
         rng, self.centre, self.height, self.memory = np.random.default_rng(seed), centre, height, memory
         super().__init__(
             rng, Parts([TokenShard(np.zeros(1, int), np.zeros(0, int), np.array([0, 3]))], 3, rng, Threads())
         )
-        self.noise, self.ancestry = np.full(centre.shape, start), centre.astype(np.float32)
+        self.noise, self.ancestry, self.spread = np.full(centre.shape, start), centre.astype(np.float32), spread
 
     def sweep(self):
-        shock = self.rng.normal(0, 0.01, self.noise.shape) * np.sqrt(1 - self.memory**2)
+        shock = self.rng.normal(0, self.spread, self.noise.shape) * np.sqrt(1 - self.memory**2)
         self.noise, self.order = self.memory * self.noise + shock, self.rng.permutation(3)
         self.move_to((self.centre + self.noise)[:, self.order], [np.eye(3)[self.order]])
 
@@ -67,6 +67,13 @@ def test_burn_in_outlasts_a_poor_start_and_length_follows_the_mixing():
         assert abs(posterior.mean("ancestry").mean() - CENTRE.mean()) < 0.002
         kept.append(driver.kept)
     assert kept[1] > 5 * kept[0]
+
+
+def test_a_wide_posterior_is_run_until_two_seeds_agree():
+    one, other = (Driver([Wandering(seed, memory=0.8, spread=0.25)], Threads(), count=4).run() for seed in (0, 1))
+    assert one.converged and one.diagnostics["monte_carlo_error"] <= 0.008
+    assert one.diagnostics["posterior_deviation"] > 0.2 and other.converged
+    assert np.std(np.sort(one.mean("ancestry")) - np.sort(other.mean("ancestry"))) < 0.02
 
 
 def test_a_run_that_meets_the_cap_has_not_converged():

@@ -112,7 +112,7 @@ class Covariance:
         if len(others):
             loadings = self.values @ (vectors / np.maximum(self.called.mean(axis=0), 0.05)[:, None]).astype(np.float32)
             gains = np.sqrt(np.maximum(variances, 0)) / np.maximum(variances * self.total, 1e-12)
-            for batch in np.array_split(others, -(-len(others) // MAX_SAMPLES)):
+            for batch in np.array_split(others, -(-len(others) * len(self.values) // MAX_CELLS)):
                 values, called = self._standardised(self._dosages(batch))
                 scores[batch, :found] = values.T @ loadings / np.maximum(called.sum(axis=0), 1)[:, None] * gains
         return scores

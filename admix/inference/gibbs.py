@@ -109,6 +109,7 @@ def _announce_long_run(data: Dataset, k: int, settings: Settings, threads: Threa
 def _advice(driver: Driver, posterior: Posterior, settings: Settings, k: int) -> str:
     found, longer = posterior.diagnostics, 5 * max(driver.burnt + driver.kept, 200)
     evidence = f"R-hat {found['r_hat']:.2f}, {found['effective_draws']:.0f} effective draws"
+    evidence += f", Monte Carlo error {found['monte_carlo_error']:.3f}"
     if np.isnan(found["r_hat"]):
         evidence = "too few draws to tell"
     if settings.sweeps is not None:

@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from admix.sampler.chain import Chain
-from admix.sampler.posterior import MIN_EFFECTIVE_DRAWS, Judge, Posterior
+from admix.sampler.posterior import Judge, Posterior
 from admix.sampler.state import Pause, Stateful, Values
 from admix.sampler.threads import Threads
 from admix.sampler.trace import Trace
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 class Driver(Stateful):
     """`burnin` and `sweeps` are automatic where None. An automatic run ends by `max_sweeps`, converged or not, but
-    goes up to three times as far while its effective draws promise convergence by then.
+    goes up to three times as far while its diagnostics promise convergence by then.
 
     Under an automatic burn-in the chains are pilots. They run until they have stopped drifting, and the best one is
     forked into `count` chains, which are scattered around it. `pause` is called every few seconds, with the chains at
@@ -146,12 +146,12 @@ class Driver(Stateful):
             self.burnin, self.expected = self.burnt, self.burnt + self.sweeps
             self.plan = [Step(self.sweeps, True)]
         elif not (posterior.converged and self.kept >= self.min_kept):
-            needed = int(self.kept * np.fmin(MIN_EFFECTIVE_DRAWS / posterior.diagnostics["effective_draws"], 10))
+            needed = int(self.kept * np.fmin(posterior.shortfall, 10))
             caps = _MAX_CAPS if needed <= self.kept + self._room(_MAX_CAPS) else 1
             if self._room(caps):
-                self.expected = self.burnt + min(max(needed, self.min_kept), self.kept + self._room(caps))
-                wanted = max(self.kept * np.fmin(posterior.shortfall, 10), self.min_kept) - self.kept
-                self._keep_more(caps, int(min(wanted, self.kept)) // 2)
+                wanted = min(max(needed, self.min_kept) - self.kept, self._room(caps))
+                self.expected = self.burnt + self.kept + wanted
+                self._keep_more(caps, min(wanted, self.kept) // 2)
 
     def _room(self, caps: int) -> int:
         return max(caps * self.max_sweeps - self.kept - (self.burnt if self.burnin is None else 0), 0)

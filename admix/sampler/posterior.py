@@ -13,6 +13,7 @@ MAX_R_HAT = 1.1
 MIN_EFFECTIVE_DRAWS = 40
 # Q's Monte Carlo error must be below one of these: an amount, and a fraction of its posterior deviation.
 SMALL_ERROR, SMALL_RELATIVE_ERROR = 0.001, 0.07
+MAX_ERROR = 0.008  # however wide the posterior, so that two seeds agree within 0.02
 _ENTRIES_WATCHED = 256  # of Q
 _MIN_DRAWS = 8  # per chain, for any diagnosis
 
@@ -89,8 +90,8 @@ class Posterior:
     def shortfall(self) -> float:
         """About how many times the present draws it takes to have enough effective ones, and a small enough error."""
         found = self.diagnostics
-        error = found["monte_carlo_error"] / max(SMALL_ERROR, SMALL_RELATIVE_ERROR * found["posterior_deviation"])
-        return max(MIN_EFFECTIVE_DRAWS / found["effective_draws"], error**2)
+        allowed = min(max(SMALL_ERROR, SMALL_RELATIVE_ERROR * found["posterior_deviation"]), MAX_ERROR)
+        return max(MIN_EFFECTIVE_DRAWS / found["effective_draws"], (found["monte_carlo_error"] / allowed) ** 2)
 
     @cached_property
     def diagnostics(self) -> dict[str, float]:
