@@ -24,9 +24,14 @@ RUNS = {
     "ml": ["ml.py speed --inputs hapmap3 1kg-phase3 2000x100000-k5 --peers fastmixture2"],
     "accuracy": ["accuracy.py --seed 102"],
     "choice": ["choice_of_k.py --seed 102 --method ml"],
-    "seeds": ["seeds.py --threads 1"],
+    "seeds": [
+        "seeds.py taita-thrush alnus-polyploid aflptools-dominant ficus-ipyrad-str kingfisher-stacks boxturtle-ipyrad",
+        "seeds.py arenosa-polyploid ngsadmix-beagle turtle-dart cod-hybrids verticillium-clonal mallard-transposed",
+        "seeds.py wolves-spatial ancient-britain --seeds 2",
+        "seeds.py nancycats",
+        "seeds.py neochetina-ssr dactylopius-bands melonfly-snps pinfestans-gatk --seeds 5",
+    ],
     "models": ["structure_models.py agreement"],
-    "scale": ["scale.py scaling traffic"],
     "readers": ["readers.py"],
     "assignment": ["assignment.py"],
     "geography": [
