@@ -59,6 +59,15 @@ def test_pseudo_haploid_samples_are_found_inbred_and_stay_in_their_populations(c
     assert fit.inbreeding[::5].min() > 0.98 and np.delete(fit.inbreeding, np.s_[::5]).max() < 0.1
 
 
+def test_inbreeding_that_memory_cannot_hold_is_refused(calls, monkeypatch):
+    inbred, options = admix.read(with_pseudo_haploids(calls)), {"seed": 1, "burnin": 1, "sweeps": 1}
+    check = chains.check_memory
+    monkeypatch.setattr(chains, "check_memory", lambda needed, *words: check(needed * 10**9, *words))
+    with pytest.raises(admix.AdmixError, match=r"modelling its inbreeding needs about .* --no-inbreeding"):
+        admix.run(inbred, 3, **options)
+    assert admix.run(inbred, 3, inbreeding=False, **options).inbreeding is None
+
+
 @pytest.fixture(params=["collapsed", "inbred", "many samples"])
 def genotypes(request, calls, monkeypatch):
     """Small data for each kind of default chain, with SNPs and loci of three alleles."""
